@@ -16,9 +16,10 @@ from typing import IO, BinaryIO, cast
 
 from crossfarm.errors import FarmError, Refused, TooLarge
 from crossfarm.messages import Message, shown
+from crossfarm.quantities import MIB
 
 _CHUNK_BYTES = 32 * 1024
-_IN_MEMORY_BYTES = 8 * 1024 * 1024
+_IN_MEMORY_BYTES = 8 * MIB
 _LINK_BYTES = 4096
 _INDEX_BYTES_PER_MEMBER = 512
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
@@ -76,7 +77,7 @@ class Allowance:
             raise TooLarge(
                 Message(
                     "The archive unpacks to more than {limit} MiB, which is the limit.",
-                    limit=f"{self.limits.unpacked_bytes / 2**20:g}",
+                    limit=f"{self.limits.unpacked_bytes / MIB:g}",
                 )
             )
 
@@ -231,7 +232,7 @@ class _TarStream:
         self._file = _ShortReads(_decompressed(file), _CHUNK_BYTES, _damaged(field))
         self._position = 0
         limits = allowance.limits
-        framing = limits.members * 4 * tarfile.BLOCKSIZE + 2**20
+        framing = limits.members * 4 * tarfile.BLOCKSIZE + MIB
         self._unpacked = Allowance(limits)
         self._unpacked.count_bytes(-framing)
         self.last_read = b""

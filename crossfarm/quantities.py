@@ -1,5 +1,8 @@
 """Sizes and durations as people read them."""
 
+MIB = 1024**2
+GIB = 1024**3
+
 
 def bytes_text(size: float) -> str:
     for unit in ("B", "KiB", "MiB", "GiB"):

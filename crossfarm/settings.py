@@ -19,9 +19,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from crossfarm.errors import FieldError, Refused
 from crossfarm.messages import Message
-
-MIB = 1024**2
-GIB = 1024**3
+from crossfarm.quantities import GIB, MIB
 
 
 class Settings(BaseSettings):

@@ -14,6 +14,7 @@ from crossfarm.errors import Forbidden
 from crossfarm.farm.links import API
 from crossfarm.messages import Message, shown
 from crossfarm.models import MAX_MODEL_BYTES
+from crossfarm.quantities import MIB
 from crossfarm.settings import Settings, is_loopback
 from service.problems import respond_to
 
@@ -90,7 +91,7 @@ class Guards:
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        stated = f"{limit // 1024**2} MiB" if limit > MAX_BODY_BYTES else f"{limit // 1024} KiB"
+        stated = f"{limit // MIB} MiB" if limit > MAX_BODY_BYTES else f"{limit // 1024} KiB"
         # FastAPI would turn any other error from a form's body into a 400.
         raise HTTPException(413, f"The request is larger than {stated}, which is the limit.")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from crossfarm.settings import MIB
+from crossfarm.quantities import MIB
 from workers.bench import Bench
 
 STATISTICS = "ccache-statistics"

@@ -5,13 +5,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from crossfarm.diagnosis import MAX_LOG_BYTES, Diagnosis, diagnose
+from crossfarm.quantities import MIB
 from crossfarm.store.records import LOG_NAME
 from workers.bench import Bench
 from workers.failures import BuildFailed
 
 _PROBE_LOGS = ("CMakeFiles/CMakeError.log", "CMakeFiles/CMakeConfigureLog.yaml")
 _CACHE = "CMakeCache.txt"
-_LARGEST_FILE = 32 * 1024**2
+_LARGEST_FILE = 32 * MIB
 
 
 def cmake_files(bench: Bench) -> list[Path]:

@@ -13,13 +13,14 @@ from crossfarm.audit.result import Audit, Finding
 from crossfarm.audit.window import Damaged, Window
 from crossfarm.errors import Refused, TooLarge
 from crossfarm.messages import Message, shown
+from crossfarm.quantities import GIB, MIB
 from crossfarm.targets import abis_of, target_for
 
-MAX_AUDIT_BYTES = 512 * 2**20
+MAX_AUDIT_BYTES = 512 * MIB
 MAX_LIBRARIES = 2000
 MAX_DEPTH = 3
 """An AAR in a zip in a tar, and no deeper."""
-LIMITS = ArchiveLimits(members=20_000, unpacked_bytes=2**30)
+LIMITS = ArchiveLimits(members=20_000, unpacked_bytes=GIB)
 
 _UNCHECKED_ABIS = ("mips", "mips64", "riscv64")
 
@@ -29,7 +30,7 @@ def audit_file(file: BinaryIO, name: str, expectation: Expectation) -> Audit:
     window = Window.over(file)
     if window.size > MAX_AUDIT_BYTES:
         raise TooLarge(
-            Message("The file is larger than {limit} MiB.", limit=MAX_AUDIT_BYTES // 2**20)
+            Message("The file is larger than {limit} MiB.", limit=MAX_AUDIT_BYTES // MIB)
         )
     if is_code(window):
         return _audit_library(window, name, expectation)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from struct import Struct
 from typing import Any, BinaryIO, Self
 
-MAX_TABLE_BYTES = 64 * 2**20
+from crossfarm.quantities import MIB
+
+MAX_TABLE_BYTES = 64 * MIB
 
 
 class Damaged(Exception):

@@ -16,6 +16,7 @@ from crossfarm.cli.printing import print_json, show, tell
 from crossfarm.client import Build, Bundle, Client, Rejected
 from crossfarm.errors import Refused
 from crossfarm.messages import Message, shown
+from crossfarm.quantities import MIB
 from crossfarm.typed import decoded, plain
 
 
@@ -112,7 +113,7 @@ def _abi_fields(typed: Iterable[str]) -> dict[str, Any]:
 
 
 def _pasted(command: str | None) -> str | None:
-    return decoded(sys.stdin.buffer.read(2**20)) if command == "-" else command
+    return decoded(sys.stdin.buffer.read(MIB)) if command == "-" else command
 
 
 def _model_id(client: Client, typed: str) -> str:

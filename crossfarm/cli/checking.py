@@ -15,6 +15,7 @@ from crossfarm.cli.options import AsJson
 from crossfarm.cli.printing import print_json, show
 from crossfarm.client import Audit, Diagnosis
 from crossfarm.messages import shown
+from crossfarm.quantities import MIB
 
 Text = str | None
 
@@ -86,7 +87,7 @@ def _seekable(path: Path, limit: int) -> Iterator[BinaryIO]:
             yield source
             return
         with TemporaryFile() as copy:
-            while copy.tell() <= limit and (chunk := source.read(2**20)):
+            while copy.tell() <= limit and (chunk := source.read(MIB)):
                 copy.write(chunk)
             copy.seek(0)
             yield copy

@@ -10,8 +10,9 @@ from typing import BinaryIO, cast
 
 from crossfarm.errors import Refused, TooLarge
 from crossfarm.messages import Message
+from crossfarm.quantities import MIB
 
-MAX_LOG_BYTES = 256 * 2**20
+MAX_LOG_BYTES = 256 * MIB
 """Room for 100 MB of text saved as UTF-16. It bounds what gzip unpacks to as well."""
 
 MAX_LOG_LINES = 10_000_000
@@ -38,7 +39,7 @@ def unpacked(file: BinaryIO) -> BinaryIO:
         raise TooLarge(
             Message(
                 "The log is larger than {limit} MiB. Send its last part, where the failure is.",
-                limit=MAX_LOG_BYTES // 2**20,
+                limit=MAX_LOG_BYTES // MIB,
             )
         )
     return file

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crossfarm.diagnosis.catalogue import Kind, Topic, topics
 from crossfarm.diagnosis.decoding import MAX_LOG_BYTES, MAX_LOG_LINES
+from crossfarm.quantities import MIB
 
 _OPENING = """\
 <!-- Written by scripts/document-failures from crossfarm/diagnosis. Do not edit. -->
@@ -40,7 +41,7 @@ _CLOSING = """\
 
 
 def page() -> str:
-    opening = _OPENING.format(limit=MAX_LOG_BYTES // 2**20, lines=MAX_LOG_LINES)
+    opening = _OPENING.format(limit=MAX_LOG_BYTES // MIB, lines=MAX_LOG_LINES)
     return "\n".join([opening, *map(_section, topics()), _CLOSING])
 
 

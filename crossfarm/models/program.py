@@ -7,7 +7,9 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
-MAX_PROGRAM_BYTES = 32 * 2**20
+from crossfarm.quantities import MIB
+
+MAX_PROGRAM_BYTES = 32 * MIB
 MAX_OPERATOR_TYPES = 4096
 OPERATOR_TYPE = r"[A-Za-z_][A-Za-z0-9_]{0,127}"
 

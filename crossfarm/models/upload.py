@@ -15,8 +15,9 @@ from crossfarm.models.mistakes import mistake_in
 from crossfarm.models.program import MAX_PROGRAM_BYTES, operator_types, starts_as_program
 from crossfarm.models.result import Model
 from crossfarm.models.tailoring import LISTS, read_list, tailored_model
+from crossfarm.quantities import MIB
 
-MAX_MODEL_BYTES = 256 * 2**20
+MAX_MODEL_BYTES = 256 * MIB
 """Far more than any graph, because people pack a model's whole folder, weights and all."""
 
 _LIMITS = ArchiveLimits(members=10_000, unpacked_bytes=2 * MAX_MODEL_BYTES)
@@ -130,6 +131,6 @@ def _too_large(path: str, limit: int) -> TooLarge:
             "{name} is larger than {limit} MiB, which is the limit. "
             "Only the graph is needed, not the weights.",
             name=shown(path, 200),
-            limit=limit // 2**20,
+            limit=limit // MIB,
         )
     )

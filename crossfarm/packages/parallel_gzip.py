@@ -7,9 +7,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from crossfarm.quantities import MIB
+
 _HEADER = b"\x1f\x8b\x08" + bytes(6) + b"\xff"  # No name, no time, unknown system.
 _FINAL_BLOCK = b"\x03\x00"
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = MIB
 _WINDOW_BYTES = 2**15
 _LEVEL = 6
 _MAX_THREADS = 8

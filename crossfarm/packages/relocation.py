@@ -4,8 +4,10 @@ import os
 import re
 from pathlib import Path, PurePath
 
+from crossfarm.quantities import MIB
+
 _OWN_FOLDER = {".cmake": "${CMAKE_CURRENT_LIST_DIR}", ".pc": "${pcfiledir}"}
-_MAX_CONFIG_BYTES = 4 * 2**20
+_MAX_CONFIG_BYTES = 4 * MIB
 
 
 def relocate(folder: Path, install_prefix: PurePath) -> None:

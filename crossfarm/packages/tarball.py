@@ -7,8 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from crossfarm.packages.contents import FIXED_TIME, Contents, tree, under
 from crossfarm.packages.parallel_gzip import gzipped
+from crossfarm.quantities import MIB
 
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = MIB
 
 
 def write_tarball(folder: Path, top: str, out: Path) -> None:

@@ -13,12 +13,13 @@ from pydantic_core import ErrorDetails
 
 from crossfarm.errors import FieldError, Refused
 from crossfarm.messages import Message, suggestion
+from crossfarm.quantities import MIB
 from crossfarm.recipes.cross_check import Mistake, dangling_names
 from crossfarm.recipes.recipe import Recipe
 from crossfarm.typed import decoded
 
 SHIPPED = Path(__file__).with_name("shipped")
-MAX_RECIPE_BYTES = 1024**2
+MAX_RECIPE_BYTES = MIB
 
 _ODD_SPACES = str.maketrans("\u00a0\u3000\u200b\ufeff", "    ")
 _ODD_MARKS = str.maketrans("“”‘’＝", "\"\"''=")

@@ -12,8 +12,9 @@ from pathlib import Path, PurePosixPath
 
 from crossfarm.errors import SourceUnreachable, TooLarge
 from crossfarm.messages import Message, shown
+from crossfarm.quantities import GIB
 
-MAX_BYTES = 2 * 1024**3
+MAX_BYTES = 2 * GIB
 MAX_ENTRIES = 200_000
 
 # Ninja and make give time zero a meaning of its own.
@@ -121,7 +122,7 @@ def _too_large(folder: Path) -> TooLarge:
             "The source folder {folder} holds more than {size} GiB or {count} files. "
             "Move build output and data out of it.",
             folder=folder,
-            size=MAX_BYTES // 1024**3,
+            size=MAX_BYTES // GIB,
             count=f"{MAX_ENTRIES:,}",
         )
     )

@@ -14,10 +14,11 @@ from obstore.store import LocalStore, S3Store
 
 from crossfarm.errors import Refused, Unavailable
 from crossfarm.messages import Message, shown
+from crossfarm.quantities import MIB
 from crossfarm.settings import Settings
 from crossfarm.sources.addresses import without_credentials
 
-CHUNK_BYTES = 1024**2
+CHUNK_BYTES = MIB
 
 _S3_CAUSES = re.compile(r"(?<=status code: )\d+[A-Za-z ]*|(?<=<Code>)\w+|(?<=HTTP error: ).*")
 

@@ -12,6 +12,7 @@ from crossfarm.diagnosis import Diagnosis, diagnose
 from crossfarm.errors import Refused
 from crossfarm.messages import Message, shown
 from crossfarm.models import read_model, union
+from crossfarm.quantities import MIB
 from crossfarm.specs.expecting import TARGET_FIELDS, read_expectation
 from crossfarm.values import Value
 from service.bodies import documented
@@ -51,7 +52,7 @@ async def diagnose_log(request: Request, farm: TheFarm, caller: TheCaller) -> Di
         async with request.form(max_files=1) as form:
             file, name = _files(form)[0]
             return await run_in_threadpool(diagnose, file, name=name)
-    with tempfile.SpooledTemporaryFile(1024**2, dir=str(farm.settings.home / "tmp")) as log:
+    with tempfile.SpooledTemporaryFile(MIB, dir=str(farm.settings.home / "tmp")) as log:
         async for chunk in request.stream():
             log.write(chunk)
         log.seek(0)

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from redis import Redis
 
-from crossfarm.settings import MIB, Settings
+from crossfarm.quantities import MIB
+from crossfarm.settings import Settings
 from crossfarm.store.blobs import Blobs
 from tests.support import services
 from tests.support.machine import program

@@ -9,13 +9,14 @@ from fastapi.concurrency import run_in_threadpool
 from crossfarm.diagnosis import MAX_LOG_BYTES, Diagnosis, diagnose
 from crossfarm.errors import FarmError, Refused
 from crossfarm.messages import Message
+from crossfarm.quantities import MIB
 from web.dependencies import TheCaller, TheFarm
 from web.posted import Upload, files_in, texts_in
 from web.visit import TheVisit, Visit
 
 router = APIRouter()
 
-MAX_PASTED_BYTES = 16 * 2**20
+MAX_PASTED_BYTES = 16 * MIB
 _LONGEST_ECHO = 200_000
 _PROBE_LOGS = ("cmakeerror", "cmakeconfigurelog")
 

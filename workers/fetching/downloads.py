@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from crossfarm.messages import Message, shown
-from crossfarm.settings import GIB, MIB
+from crossfarm.quantities import GIB, MIB
 from crossfarm.sources.addresses import described, mirrored
 from workers.activity import Activity, FetchFailed
 from workers.fetching import cache

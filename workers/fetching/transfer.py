@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 import httpx
 
 from crossfarm.messages import Message
+from crossfarm.quantities import MIB
 from crossfarm.sources.addresses import without_credentials
 from workers.fetching.waiting import Errand
 
@@ -60,7 +61,7 @@ def transfer(url: str, offset: int, version: str | None) -> Iterator[Start | byt
 def _from_disk(path: Path) -> Iterator[Start | bytes]:
     with path.open("rb") as file:
         yield Start(0, path.stat().st_size)
-        while chunk := file.read(1024**2):
+        while chunk := file.read(MIB):
             yield chunk
 
 

@@ -14,6 +14,7 @@ from docker.types.daemon import CancellableStream
 from docker.utils.json_stream import json_stream
 
 from crossfarm.messages import shown
+from crossfarm.quantities import MIB
 from crossfarm.sources.addresses import without_credentials
 from workers.activity import Activity
 from workers.fetching.waiting import Errand, Throttle
@@ -146,6 +147,6 @@ def _tar(files: Mapping[str, bytes | Path]) -> Iterator[bytes]:
 
 def _chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while chunk := file.read(1024**2):
+        while chunk := file.read(MIB):
             Errand.stop_if_abandoned()
             yield chunk

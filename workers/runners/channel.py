@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from crossfarm.errors import Unavailable
 from crossfarm.messages import Message
+from crossfarm.quantities import MIB
 from crossfarm.values import Value
 from workers.inside.agent import FRAME_HEADER, OUTCOME, OUTPUT, WAITING
 
 _TICK_SECONDS = 0.05
-_LONGEST_FRAME = 1024**2
+_LONGEST_FRAME = MIB
 
 
 class Outcome(Value):

@@ -12,7 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from crossfarm.errors import Unavailable
-from crossfarm.settings import MIB
+from crossfarm.quantities import MIB
 from crossfarm.store import keys
 from crossfarm.store.blobs import Blobs, MissingBlob
 

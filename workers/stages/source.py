@@ -8,6 +8,7 @@ from pathlib import Path
 from crossfarm.messages import Message
 from crossfarm.plans.job import GitSource, TreeSource
 from crossfarm.plans.plan import Fetch, Folders
+from crossfarm.quantities import MIB
 from crossfarm.recipes.templates import expand
 from crossfarm.sources.addresses import without_credentials
 from crossfarm.sources.snapshots import unpack_snapshot
@@ -19,7 +20,7 @@ from workers.fetching.git import GitMirrors
 from workers.workspace import remove_tree
 
 _TIME_OF_A_SNAPSHOT = 946_684_800
-_LONGEST_SCRIPT = 1024**2
+_LONGEST_SCRIPT = MIB
 
 
 def fetch(bench: Bench) -> int:
