@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from crossfarm.archives import Allowance, ArchiveLimits, Link, entries, is_archive, members
+from crossfarm.archives import Allowance, ArchiveLimits, Link, entries, is_archive
 from crossfarm.errors import Refused, TooLarge
 
 LIMITS = ArchiveLimits(members=20, unpacked_bytes=2**20)
@@ -31,7 +31,8 @@ def packed(kind, files, method=zipfile.ZIP_DEFLATED):
 
 
 def unpacked(data, limits=LIMITS):
-    return {name: stream.read() for name, stream in members(io.BytesIO(data), limits)}
+    found = entries(io.BytesIO(data), Allowance(limits))
+    return {name: stream.read() for name, stream in found if not isinstance(stream, Link)}
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -79,7 +80,7 @@ def test_a_huge_tar_header_is_refused_unread():
 def test_a_truncated_archive_is_refused_under_the_callers_field(kind, kept):
     data = packed(kind, FILES)
     with pytest.raises(Refused, match="truncated") as refusal:
-        list(members(io.BytesIO(data[: int(len(data) * kept)]), LIMITS, field="model"))
+        list(entries(io.BytesIO(data[: int(len(data) * kept)]), Allowance(LIMITS), field="model"))
     assert refusal.value.errors[0].field == "model"
 
 

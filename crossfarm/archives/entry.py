@@ -1,0 +1,18 @@
+"""What the zip and the tar reader both give."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+CHUNK_BYTES = 32 * 1024
+
+
+@dataclass(frozen=True)
+class Link:
+    """A symbolic or hard link. A hard link's target is named from the top of the archive."""
+
+    target: str
+    hard: bool = False
+
+
+Entries = Iterator[tuple[str, IO[bytes] | Link]]
