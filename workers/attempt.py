@@ -12,7 +12,7 @@ from crossfarm.diagnosis import explain
 from crossfarm.errors import Unavailable
 from crossfarm.farm.farm import Farm
 from crossfarm.messages import Message, shown
-from crossfarm.packages.consumer import CannotPackage
+from crossfarm.packages.libraries import CannotPackage
 from crossfarm.store.claims import Claim, Ending, LeaseLost
 from workers import pipeline, postmortem
 from workers.activity import FetchFailed

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from crossfarm.cli.exits import Status
+from crossfarm.cli.local import local_farm
 from crossfarm.cli.printing import show, tell
 
 
@@ -34,10 +35,7 @@ def prebuild(
     recipe: Annotated[str | None, typer.Argument(help="Only this recipe's.")] = None,
 ) -> None:
     """Queues the prebuilts that are missing, behind people's own requests."""
-    from crossfarm.farm.farm import open_farm
-    from crossfarm.settings import read_settings
-
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         result = farm.submissions.prebuild(farm.prebuilts.all(recipe))
     for build in result.queued:
         show(f"{build.id}  {build.prebuilt}")

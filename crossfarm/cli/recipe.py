@@ -7,6 +7,7 @@ import typer
 from rich.table import Table
 
 from crossfarm.cli.exits import Status
+from crossfarm.cli.local import local_farm
 from crossfarm.cli.printing import inert, out, show, tell
 from crossfarm.errors import Refused, SourceUnreachable
 from crossfarm.messages import Message, shown
@@ -77,11 +78,9 @@ def check(
     build: Annotated[bool, typer.Option("--build", help="Build its matrix too.")] = False,
 ) -> None:
     """Validates a recipe. With --build it needs no running farm, but uses one that runs."""
-    from crossfarm.farm.farm import open_farm
     from crossfarm.farm.proving import trials_of
-    from crossfarm.settings import read_settings
 
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         recipe = farm.offering.catalog().recipe(Path(name).name.removesuffix(".toml"))
         if recipe.source.path and not Path(recipe.source.path).is_dir():
             message = Message("source.path: there is no folder {path}.", path=recipe.source.path)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from crossfarm.cli.local import local_farm
 from crossfarm.cli.printing import show, tell
 
 app = typer.Typer(no_args_is_help=True, help="Creates, lists and revokes access tokens.")
@@ -23,10 +24,7 @@ def create(
     ] = Scope.SUBMIT,
 ) -> None:
     """Prints a new token, alone on standard output."""
-    from crossfarm.farm.farm import open_farm
-    from crossfarm.settings import read_settings
-
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         show(farm.tokens.create(name, scope.value))
     tell("Keep it now: only its hash is stored.")
 
@@ -34,10 +32,7 @@ def create(
 @app.command("list")
 def list_tokens() -> None:
     """Shows each token's id, scope, date and name."""
-    from crossfarm.farm.farm import open_farm
-    from crossfarm.settings import read_settings
-
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         for token in farm.tokens.all():
             state = "revoked" if token.revoked_at else token.scope
             show(f"{token.id}  {state:<8} {token.created_at:%Y-%m-%d}  {token.name}")
@@ -46,9 +41,6 @@ def list_tokens() -> None:
 @app.command()
 def revoke(name: Annotated[str, typer.Argument(help="Its name or id.")]) -> None:
     """Ends a token at once."""
-    from crossfarm.farm.farm import open_farm
-    from crossfarm.settings import read_settings
-
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         farm.tokens.revoke(name)
     show(f"Revoked {name}.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from crossfarm.cli.local import local_farm
 from crossfarm.cli.printing import show
 
 app = typer.Typer(no_args_is_help=True, help="Lists, adds and prepares toolchains.")
@@ -13,10 +14,7 @@ app = typer.Typer(no_args_is_help=True, help="Lists, adds and prepares toolchain
 @app.command("list")
 def list_toolchains() -> None:
     """Shows the toolchains and what each builds for."""
-    from crossfarm.farm.farm import open_farm
-    from crossfarm.settings import read_settings
-
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         for each in farm.offering.known_toolchains():
             show(f"{each.name:<16} {each.origin:<8} {each.summary}: {', '.join(each.abis)}")
 
@@ -27,14 +25,12 @@ def add(
     ndk: Annotated[Path, typer.Option(help="An Android NDK zip for Linux.", metavar="FILE.zip")],
 ) -> None:
     """Registers an NDK zip that you already have. Workers on other machines get it too."""
-    from crossfarm.farm.farm import open_farm
-    from crossfarm.settings import read_settings
     from crossfarm.store import keys
     from crossfarm.toolchains.local_ndk import describe_zip
 
     toolchain = describe_zip(name, ndk.expanduser())
     assert toolchain.ndk
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         farm.blobs.put(keys.ndk_zip(str(toolchain.ndk.sha256)), ndk.expanduser())
         farm.registry.add_toolchain(toolchain)
     show(f"Added {name}: {toolchain.summary}, SHA-256 {toolchain.ndk.sha256}.")
@@ -43,11 +39,9 @@ def add(
 @app.command()
 def build(name: str) -> None:
     """Builds a toolchain's image now, rather than on first use."""
-    from crossfarm.farm.farm import open_farm
     from crossfarm.processes import become
-    from crossfarm.settings import read_settings
     from crossfarm.specs.spellings import read_toolchains
 
-    with open_farm(read_settings()) as farm:
+    with local_farm() as farm:
         with_images = [each for each in farm.offering.known_toolchains() if each.image]
     become("workers.prepare", read_toolchains(name, with_images)[-1].name)

@@ -9,6 +9,7 @@ from crossfarm.farm.artifacts import Artifacts, require_unexpired
 from crossfarm.packages.aar import write_aar
 from crossfarm.packages.bundle import write_bundle
 from crossfarm.packages.parts import BundleInfo, Part
+from crossfarm.plans.manifest import MANIFEST_FORMAT
 from crossfarm.specs.names import safe, top_folder
 from crossfarm.store.builds import Builds
 from crossfarm.store.bundles import Bundles
@@ -59,7 +60,8 @@ class Bundling:
     def _unpack(self, build: Build, scratch: Path) -> Path:
         require_unexpired(build)
         archive = scratch / f"{build.id}.tar.gz"
-        (library,) = (artifact for artifact in build.artifacts if artifact.kind == "library")
+        library = build.artifact_of_kind("library")
+        assert library, "every build that succeeded has one"
         with archive.open("wb") as file:
             file.writelines(self._artifacts.read(build, library))
         with tarfile.open(archive) as contents:
@@ -80,7 +82,7 @@ class Bundling:
             lib_dir=package.lib,
             libraries=package.libraries,
             manifest={
-                "format": 1,
+                "format": MANIFEST_FORMAT,
                 "fingerprint": bundle.fingerprint,
                 "builds": [
                     build.model_dump(mode="json", include={"spec", "fingerprint"})

@@ -18,6 +18,7 @@ from crossfarm.models.tailoring import LISTS, read_list, tailored_model
 from crossfarm.quantities import MIB
 
 MAX_MODEL_BYTES = 256 * MIB
+MAX_MODEL_FILES = 20
 """Far more than any graph, because people pack a model's whole folder, weights and all."""
 
 _LIMITS = ArchiveLimits(members=10_000, unpacked_bytes=2 * MAX_MODEL_BYTES)

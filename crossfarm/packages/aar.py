@@ -14,8 +14,6 @@ from crossfarm.packages.parts import BundleInfo, Part, in_order
 from crossfarm.packages.prefab import prefab_contents
 from crossfarm.targets import MIN_API_LEVEL
 
-__all__ = ["BundleInfo", "Part", "write_aar"]
-
 _MANIFEST = """\
 <?xml version="1.0" encoding="utf-8"?>
 <manifest xmlns:android="http://schemas.android.com/apk/res/android" package="{package}">

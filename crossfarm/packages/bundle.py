@@ -7,8 +7,6 @@ from crossfarm.packages.contents import json_file, tree, under
 from crossfarm.packages.parts import BundleInfo, Part, common_headers, in_order
 from crossfarm.packages.tarball import write_contents
 
-__all__ = ["BundleInfo", "Part", "write_bundle"]
-
 
 def write_bundle(parts: Sequence[Part], info: BundleInfo, top: str, out: Path) -> None:
     """Each package whole in <abi>/, with jniLibs/ and, if all ABIs share them, include/."""

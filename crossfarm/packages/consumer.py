@@ -10,8 +10,6 @@ from crossfarm.packages.interface import Interface
 from crossfarm.packages.libraries import CannotPackage, libraries_to_link
 from crossfarm.packages.relocation import relocate
 
-__all__ = ["CannotPackage", "Interface", "add_consumer_files"]
-
 
 def add_consumer_files(folder: Path, interface: Interface) -> None:
     """A config or .pc file that the project installed under the same name is kept instead."""

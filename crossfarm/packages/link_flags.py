@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 
 from crossfarm.audit.elf import OPENMP_PREFIXES
-from crossfarm.targets import Os
+from crossfarm.targets import FIRST_NDK_WITH_SHARED_OPENMP, Os
 
 _EVERYWHERE = {
     "-lz": r"(inflate|deflate|compress|uncompress|crc32|adler32|gzopen|zlibVersion)(Init)?2?_?$",
@@ -32,7 +32,6 @@ _FLAGS = {
 }
 _OPENMP = "|".join(OPENMP_PREFIXES)
 _CXX = r"_Z|__gxx_personality|__cxa_(?!atexit|finalize)"
-_FIRST_NDK_WITH_SHARED_OPENMP = 21
 
 
 def system_flags(imports: Set[str], os: Os, ndk_major: int | None) -> list[str]:
@@ -65,7 +64,7 @@ def _openmp_flags(imports: Set[str], os: Os, ndk_major: int | None) -> list[str]
     if os == "linux":
         # GCC's -fopenmp links libgomp, which lacks the entry points that clang calls.
         return ["-lomp"] if _any("__kmpc_", imports) else ["-fopenmp"]
-    if ndk_major is not None and ndk_major < _FIRST_NDK_WITH_SHARED_OPENMP:
+    if ndk_major is not None and ndk_major < FIRST_NDK_WITH_SHARED_OPENMP:
         return ["-fopenmp"]
     return ["-fopenmp", "-static-openmp"]
 

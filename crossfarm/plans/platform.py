@@ -2,11 +2,11 @@
 
 from crossfarm.recipes.section import as_text
 from crossfarm.specs.spec import Spec
+from crossfarm.targets import FIRST_NDK_WITH_SHARED_OPENMP
 from crossfarm.toolchains.toolchain import Ndk
 
 _PAGE_SIZE_16K = ("-Wl,-z,max-page-size=16384", "-Wl,-z,common-page-size=16384")
 _NDKS_WITH_NO_RELEASE_OPTIMISATION = (23, 24)
-_FIRST_NDK_WITH_SHARED_OPENMP = 21
 _FIRST_NDK_WITH_LLVM_STRIP = 21
 _LLVM = "toolchains/llvm/prebuilt/linux-x86_64"
 
@@ -56,7 +56,7 @@ def _arm32_flags(spec: Spec) -> list[str]:
 def link_flags(spec: Spec, ndk: Ndk | None) -> tuple[str, ...]:
     if ndk is None:
         return ()
-    static_openmp = spec.compiler == "clang" and ndk.major >= _FIRST_NDK_WITH_SHARED_OPENMP
+    static_openmp = spec.compiler == "clang" and ndk.major >= FIRST_NDK_WITH_SHARED_OPENMP
     return (
         *(_PAGE_SIZE_16K if spec.target.bits == 64 else ()),
         *(["-static-openmp"] if static_openmp else []),

@@ -18,7 +18,7 @@ MAX_BYTES = 2 * GIB
 MAX_ENTRIES = 200_000
 
 # Ninja and make give time zero a meaning of its own.
-_FILE_TIME = 946_684_800
+FILE_TIME = 946_684_800
 _CLOCK_TICK = 0.02
 
 _Entry = tuple[str, os.stat_result]
@@ -72,7 +72,7 @@ def unpack_snapshot(archive: Path, to: Path) -> None:
                 with path.open("xb") as file:
                     shutil.copyfileobj(content, file)
                 path.chmod(_mode(member.mode))
-                os.utime(path, (_FILE_TIME, _FILE_TIME))
+                os.utime(path, (FILE_TIME, FILE_TIME))
 
 
 def _mode(mode: int) -> int:
@@ -81,7 +81,7 @@ def _mode(mode: int) -> int:
 
 def _add(archive: tarfile.TarFile, path: Path, name: str, found: os.stat_result) -> None:
     member = tarfile.TarInfo(name)
-    member.mtime, member.mode = _FILE_TIME, 0o755
+    member.mtime, member.mode = FILE_TIME, 0o755
     if stat.S_ISDIR(found.st_mode):
         member.type = tarfile.DIRTYPE
         archive.addfile(member)

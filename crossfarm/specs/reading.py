@@ -8,6 +8,7 @@ from crossfarm.errors import FieldError, Refused
 from crossfarm.messages import Message
 from crossfarm.specs.catalog import Catalog
 from crossfarm.specs.pastes import read_paste
+from crossfarm.specs.refusals import several_abis
 from crossfarm.specs.request import Request
 from crossfarm.specs.resolving import Resolution, resolve
 from crossfarm.specs.spellings import read_list
@@ -16,47 +17,50 @@ _ALIKE_IN_A_BUNDLE = ("ref", "toolchain", "compiler", "stl")
 MAX_BUNDLE_ABIS = 8
 
 
+Notes = tuple[Message, ...]
+
+
 def read_build(request: Request, catalog: Catalog) -> Resolution:
     request, notes = _with_paste_read(request, catalog)
     if "abis" in request.given():
-        message = Message("Several ABIs make a bundle. Send abis to /api/v1/bundles, or give abi.")
-        raise Refused.because("abis", message)
-    resolution = resolve(request, catalog)
-    return replace(resolution, notes=(*notes, *resolution.notes))
+        raise Refused.because("abis", several_abis())
+    return _noting(notes, resolve(request, catalog))
 
 
 def read_bundle(request: Request, catalog: Catalog) -> list[Resolution]:
     """One resolution for each ABI, sorted, all of one version and toolchain."""
-    if {"abi", "abis"} <= request.given().keys():
-        raise Refused.because("abi", Message("Give abi or abis, not both."))
+    return _bundle(*_with_paste_read(request, catalog), catalog)
+
+
+def read_either(request: Request, catalog: Catalog) -> list[Resolution]:
     request, notes = _with_paste_read(request, catalog)
+    if "abis" in request.given():
+        return _bundle(request, notes, catalog)
+    return [_noting(notes, resolve(request, catalog))]
+
+
+def _noting(notes: Notes, resolution: Resolution) -> Resolution:
+    return replace(resolution, notes=(*notes, *resolution.notes))
+
+
+def _bundle(request: Request, notes: Notes, catalog: Catalog) -> list[Resolution]:
     fields = request.given()
+    if {"abi", "abis"} <= fields.keys():
+        raise Refused.because("abi", Message("Give abi or abis, not both."))
     abis = _abis(fields.get("abis", fields.get("abi", [])))
     parts = _resolve_each(request, abis, catalog)
     if len({part.spec.os for part in parts}) > 1:
         raise Refused.because("abis", Message("A bundle is for one os. Set os, or drop an ABI."))
-    first = parts[0]
-    if (
-        first.spec.os == "android"
-        and first.recipe.package.interface == "c++"
-        and "stl" not in fields
-    ):
-        try:
+    is_for_prefab = parts[0].spec.os == "android" and parts[0].recipe.package.interface == "c++"
+    if is_for_prefab and "stl" not in fields:
+        with suppress(Refused):  # If the recipe rules it out, its own choice stands.
             shared = request.model_copy(update={"stl": "c++_shared"})
             request, parts = shared, _resolve_each(shared, abis, catalog)
-            notes += (
-                Message("stl was set to c++_shared, which Prefab needs for a C++ interface."),
-            )
-        except Refused:
-            pass  # The recipe rules it out, so its own choice stands.
+            note = Message("stl was set to c++_shared, which Prefab needs for a C++ interface.")
+            notes += (note,)
     parts = _made_alike(request, abis, parts, catalog)
-    by_abi = {part.spec.abi: replace(part, notes=(*notes, *part.notes)) for part in parts}
+    by_abi = {part.spec.abi: _noting(notes, part) for part in parts}
     return [by_abi[abi] for abi in sorted(by_abi)]
-
-
-def read_either(request: Request, catalog: Catalog) -> list[Resolution]:
-    is_bundle = "abis" in _with_paste_read(request, catalog)[0].given()
-    return read_bundle(request, catalog) if is_bundle else [read_build(request, catalog)]
 
 
 def _abis(value: Any) -> list[str]:
@@ -104,7 +108,7 @@ def _made_alike(
     raise Refused.because("abis", message)
 
 
-def _with_paste_read(request: Request, catalog: Catalog) -> tuple[Request, tuple[Message, ...]]:
+def _with_paste_read(request: Request, catalog: Catalog) -> tuple[Request, Notes]:
     """Fields given beside a command win over it."""
     beside = request.given()
     if (command := beside.pop("command", None)) is None:

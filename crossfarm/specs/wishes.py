@@ -7,18 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crossfarm.errors import FieldError, Refused
-from crossfarm.messages import Message, shown, suggestion
+from crossfarm.messages import Message
 from crossfarm.models.result import Model
 from crossfarm.recipes.recipe import Recipe
 from crossfarm.specs import choices, spellings
 from crossfarm.specs.catalog import Catalog
-from crossfarm.specs.conflicts import at_odds
+from crossfarm.specs.refusals import at_odds, unknown_field
 from crossfarm.specs.request import Request
 from crossfarm.targets import MIN_API_LEVEL, Target
 from crossfarm.toolchains.toolchain import Toolchain
 from crossfarm.typed import word
 
-_ANDROID_ONLY = ("api_level", "stl")
 _ARM32_ONLY = ("arm_mode", "neon")
 
 
@@ -52,7 +51,8 @@ class Wishes:
 
 
 def read_wishes(request: Request, catalog: Catalog) -> Wishes:
-    wishes = Wishes(errors=list(_unknown_fields(request)))
+    unknown = list(request.model_extra or ())[:20]
+    wishes = Wishes(errors=[unknown_field(name, Request.model_fields) for name in unknown])
     fields = request.given()
     with wishes.gathering():
         _move_misplaced_compiler(fields)
@@ -65,13 +65,6 @@ def read_wishes(request: Request, catalog: Catalog) -> Wishes:
     if wishes.target:
         _drop_what_does_not_apply(wishes, wishes.target, os_was_given="os" in fields)
     return wishes
-
-
-def _unknown_fields(request: Request) -> Iterator[FieldError]:
-    for name in list(request.model_extra or ())[:20]:
-        hint = suggestion(name, Request.model_fields)
-        message = Message("A request has no field {name}. {hint}", name=shown(name), hint=hint)
-        yield FieldError(field=shown(name), message=message)
 
 
 def _move_misplaced_compiler(fields: dict[str, Any]) -> None:
@@ -104,16 +97,7 @@ def _read_platform(fields: dict[str, Any], catalog: Catalog, wishes: Wishes) -> 
 
 
 def _read_target(fields: dict[str, Any], wishes: Wishes) -> Target:
-    if "abi" not in fields:
-        spellings.read_word("os", fields.get("os", "android"))  # No ABI would mend a wrong os.
-        message = Message("Give an abi, such as arm64-v8a for a phone or armhf for 32-bit Linux.")
-        raise Refused.because("abi", message)
-    android = any(name in fields for name in _ANDROID_ONLY) or any(
-        toolchain.os == "android" for toolchain in wishes.toolchains
-    )
-    linux = "glibc" in fields or any(toolchain.os == "linux" for toolchain in wishes.toolchains)
-    os = fields.get("os", "linux" if linux and not android else None)
-    target = spellings.read_target(fields["abi"], os, android_fields=android)
+    target = spellings.target_in(fields, {toolchain.os for toolchain in wishes.toolchains})
     if spellings.abi_implies_neon(fields["abi"]) and not wishes.facts.setdefault("neon", True):
         raise Refused.because("neon", Message("The abi asks for NEON, but neon is off. Drop one."))
     if in_triple := spellings.level_in_abi(fields["abi"]):
@@ -151,7 +135,7 @@ def _read_model(value: object, catalog: Catalog) -> Model | None:
 
 
 def _drop_what_does_not_apply(wishes: Wishes, target: Target, *, os_was_given: bool) -> None:
-    foreign = (*(_ANDROID_ONLY if target.os == "linux" else ()),)
+    foreign = spellings.ANDROID_ONLY if target.os == "linux" else ()
     for name in (*foreign, *(() if target.is_arm32 else _ARM32_ONLY)):
         if wishes.facts.pop(name, None) is None:
             continue

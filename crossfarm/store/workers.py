@@ -11,7 +11,6 @@ from crossfarm.toolchains.toolchain import Toolchain
 from crossfarm.values import Value
 
 HOST_ROUTE_MARK = "@"
-_FORGOTTEN_AFTER = 24 * 3600
 
 
 def route_of(toolchain: Toolchain) -> str:
@@ -52,9 +51,8 @@ class Workers:
             session.execute(insert.on_conflict_do_update(index_elements=["name"], set_=values))
 
     def withdraw(self, name: str) -> None:
-        gone = (WorkerRow.name == name) | (WorkerRow.seen_at < Now() - _FORGOTTEN_AFTER)
         with self._database.write() as session:
-            session.execute(delete(WorkerRow).where(gone))
+            session.execute(delete(WorkerRow).filter_by(name=name))
 
     def alive(self) -> list[Worker]:
         its_build = (BuildRow.status == "running") & (BuildRow.worker == WorkerRow.name)

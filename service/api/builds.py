@@ -7,11 +7,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from sse_starlette import EventSourceResponse
 
-from crossfarm.farm import links
 from crossfarm.farm.artifacts import require_unexpired
 from crossfarm.store.records import Status
-from service.api.parameters import IdempotencyKey, Wait
-from service.bodies import REQUEST_BODY, TheRequest
+from service.api.parameters import Wait
+from service.api.submitting import TheSubmission, submission_route
 from service.events import Follower
 from service.files import PLAIN_TEXT, artifact_response, begun
 from service.shapes import Build, BuildPage
@@ -23,24 +22,9 @@ router = APIRouter(prefix="/builds", tags=["builds"])
 Offset = Annotated[int, Query(ge=0, description="How many bytes of the log to skip.")]
 
 
-@router.post(
-    "",
-    status_code=202,
-    responses={200: {"model": Build, "description": "An equal build is under way or done"}},
-    openapi_extra=REQUEST_BODY,
-)
-def submit_build(
-    request: TheRequest,
-    response: Response,
-    farm: TheFarm,
-    caller: TheCaller,
-    base_url: BaseUrl,
-    idempotency_key: IdempotencyKey = None,
-) -> Build:
-    build, is_new = farm.submissions.build(request, caller, idempotency_key)
-    response.status_code = 202 if is_new else 200
-    response.headers["Location"] = base_url + links.API + links.page_path(build)
-    return Build.of(build, base_url)
+@router.post("", **submission_route(Build))
+def submit_build(submission: TheSubmission, farm: TheFarm, base_url: BaseUrl) -> Build:
+    return Build.of(submission.through(farm.submissions.build), base_url)
 
 
 @router.get("")

@@ -6,38 +6,22 @@ import time
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from crossfarm.farm import links
-from service.api.parameters import IdempotencyKey, Wait
-from service.bodies import REQUEST_BODY, TheRequest
+from service.api.parameters import Wait
+from service.api.submitting import TheSubmission, submission_route
 from service.files import artifact_response
 from service.shapes import Bundle
 from service.watching import TheWatcher
-from web.dependencies import BaseUrl, TheCaller, TheFarm
+from web.dependencies import BaseUrl, TheFarm
 
 router = APIRouter(prefix="/bundles", tags=["bundles"])
 
 _ASSEMBLY_POLL_SECONDS = 0.2
 
 
-@router.post(
-    "",
-    status_code=202,
-    responses={200: {"model": Bundle, "description": "An equal bundle is under way or done"}},
-    openapi_extra=REQUEST_BODY,
-)
-def submit_bundle(
-    request: TheRequest,
-    response: Response,
-    farm: TheFarm,
-    caller: TheCaller,
-    base_url: BaseUrl,
-    idempotency_key: IdempotencyKey = None,
-) -> Bundle:
+@router.post("", **submission_route(Bundle))
+def submit_bundle(submission: TheSubmission, farm: TheFarm, base_url: BaseUrl) -> Bundle:
     """A request with `abis` in place of `abi`."""
-    bundle, is_new = farm.submissions.bundle(request, caller, idempotency_key)
-    response.status_code = 202 if is_new else 200
-    response.headers["Location"] = base_url + links.API + links.page_path(bundle)
-    return Bundle.of(bundle, base_url)
+    return Bundle.of(submission.through(farm.submissions.bundle), base_url)
 
 
 @router.get("/{bundle_id}")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Header, Query
+from fastapi import Query
 from pydantic import AfterValidator
 
 MAX_WAIT_SECONDS = 60
@@ -11,8 +11,4 @@ Wait = Annotated[
     float,
     Query(ge=0, description="Answer as soon as it ends, or after this many seconds (at most 60)."),
     AfterValidator(lambda seconds: min(seconds, MAX_WAIT_SECONDS)),
-]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(max_length=200, description="Repeating a `rebuild` with one key makes one build."),
 ]

@@ -11,7 +11,7 @@ from crossfarm.audit import Audit, audit_file
 from crossfarm.diagnosis import Diagnosis, diagnose
 from crossfarm.errors import Refused
 from crossfarm.messages import Message, shown
-from crossfarm.models import read_model, union
+from crossfarm.models import MAX_MODEL_FILES, read_model, union
 from crossfarm.quantities import MIB
 from crossfarm.specs.expecting import TARGET_FIELDS, read_expectation
 from crossfarm.values import Value
@@ -20,7 +20,6 @@ from web.dependencies import TheCaller, TheFarm
 
 router = APIRouter(tags=["files"])
 
-MAX_FILES = 20
 _FILE = {"type": "string", "format": "binary"}
 
 
@@ -73,7 +72,7 @@ async def audit_upload(request: Request, farm: TheFarm, caller: TheCaller) -> Au
 async def upload_model(request: Request, farm: TheFarm, caller: TheCaller) -> UploadedModel:
     """Reads a model's operators, which are all that is kept. Several files give the union."""
     await run_in_threadpool(farm.access.admit_submission, caller)
-    async with request.form(max_files=MAX_FILES) as form:
+    async with request.form(max_files=MAX_MODEL_FILES) as form:
         models = [await run_in_threadpool(read_model, *upload) for upload in _files(form)]
     model = await run_in_threadpool(farm.registry.add_model, union(models))
     return UploadedModel(id=model.id, ops=model.ops)

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from crossfarm.errors import FarmError, FieldError, NeedsToken, Refused
 from crossfarm.farm import links
 from crossfarm.messages import Message
-from crossfarm.models import read_model, union
+from crossfarm.models import MAX_MODEL_FILES, read_model, union
 from web import snippets
 from web.dependencies import BaseUrl, TheCaller, TheFarm
 from web.form import filling
@@ -21,7 +21,6 @@ from web.visit import TheVisit
 
 router = APIRouter()
 
-MAX_MODEL_FILES = 20
 _LARGEST_WITHOUT_FILES = 256 * 1024
 _ABOUT_THE_PAGE = ("lang", "intent", "preset", "shown_recipe", "shown_os", "like", "like_bundle")
 

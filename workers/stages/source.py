@@ -11,7 +11,7 @@ from crossfarm.plans.plan import Fetch, Folders
 from crossfarm.quantities import MIB
 from crossfarm.recipes.templates import expand
 from crossfarm.sources.addresses import without_credentials
-from crossfarm.sources.snapshots import unpack_snapshot
+from crossfarm.sources.snapshots import FILE_TIME, unpack_snapshot
 from crossfarm.store import keys
 from workers.activity import FetchFailed
 from workers.bench import Bench
@@ -19,7 +19,6 @@ from workers.fetching.downloads import Downloads
 from workers.fetching.git import GitMirrors
 from workers.workspace import remove_tree
 
-_TIME_OF_A_SNAPSHOT = 946_684_800
 _LONGEST_SCRIPT = MIB
 
 
@@ -31,7 +30,7 @@ def fetch(bench: Bench) -> int:
     if isinstance(job.source, GitSource):
         source_time = _check_out(bench, mirrors, job.source, workspace.source)
     else:
-        source_time = _TIME_OF_A_SNAPSHOT
+        source_time = FILE_TIME
         _unpack(bench, job.source, workspace.source)
     for wanted, tree in zip(job.plan.inputs, job.inputs, strict=True):
         _unpack(bench, tree, _place(bench, wanted.to))

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from crossfarm.audit import Audit
-from crossfarm.packages.consumer import Interface, add_consumer_files
+from crossfarm.packages.consumer import add_consumer_files
+from crossfarm.packages.interface import Interface
 from crossfarm.packages.tarball import write_tarball
 from crossfarm.plans.manifest import MANIFEST_NAME, manifest_of
 from crossfarm.plans.plan import Folders

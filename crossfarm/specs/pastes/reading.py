@@ -10,8 +10,8 @@ from crossfarm.errors import FieldError, Refused
 from crossfarm.messages import Message, shown, suggestion
 from crossfarm.recipes.pastes import Choices, Meaning
 from crossfarm.recipes.recipe import Recipe
-from crossfarm.specs.conflicts import at_odds
 from crossfarm.specs.pastes.shell import is_unexpanded
+from crossfarm.specs.refusals import at_odds
 from crossfarm.typed import boolean_from, words_from
 
 MAX_LISTED = 30

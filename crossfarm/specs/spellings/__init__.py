@@ -1,6 +1,12 @@
 """Reads one field of a request, in any common spelling. Each reader refuses what it cannot read."""
 
-from crossfarm.specs.spellings.abis import abi_implies_neon, level_in_abi, read_target
+from crossfarm.specs.spellings.abis import (
+    ANDROID_ONLY,
+    abi_implies_neon,
+    level_in_abi,
+    read_target,
+    target_in,
+)
 from crossfarm.specs.spellings.api_levels import read_api_level
 from crossfarm.specs.spellings.toolchains import NDK_IN_A_PATH, read_toolchains
 from crossfarm.specs.spellings.words import (
@@ -15,6 +21,7 @@ from crossfarm.specs.spellings.words import (
 )
 
 __all__ = [
+    "ANDROID_ONLY",
     "MAX_LIST",
     "NDK_IN_A_PATH",
     "abi_implies_neon",
@@ -28,5 +35,6 @@ __all__ = [
     "read_toolchains",
     "read_word",
     "squeezed",
+    "target_in",
     "text_of",
 ]

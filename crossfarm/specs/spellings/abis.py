@@ -1,10 +1,12 @@
 """An ABI, and the system that its spelling points to."""
 
 import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from crossfarm.errors import Refused
 from crossfarm.messages import Message, shown
+from crossfarm.specs.refusals import several_abis
 from crossfarm.specs.spellings.words import read_word, refuse_apple, squeezed, table, text_of
 from crossfarm.targets import TARGETS, Target, target_for
 from crossfarm.typed import words_from
@@ -12,6 +14,20 @@ from crossfarm.typed import words_from
 _SETTING = re.compile(r"^(?:abiFilters?|APP_ABI|(?:-D)?ANDROID_ABI)\b[ :+=]*", re.IGNORECASE)
 _COMPILER_ENDING = re.compile(r"(?<=\w)-(?:gcc|g\+\+|clang|clang\+\+)?$")
 _LEVEL_IN_A_TRIPLE = re.compile(r"(.+-android(?:eabi)?)([0-9]{2})", re.IGNORECASE)
+
+ANDROID_ONLY = ("api_level", "stl")
+
+
+def target_in(fields: Mapping[str, object], toolchain_systems: Collection[str] = ()) -> Target:
+    """Where `os` is not given, the other fields and the toolchain may tell."""
+    if "abi" not in fields:
+        read_word("os", fields.get("os", "android"))  # No ABI would mend a wrong os.
+        message = Message("Give an abi, such as arm64-v8a for a phone or armhf for 32-bit Linux.")
+        raise Refused.because("abi", message)
+    android = any(name in fields for name in ANDROID_ONLY) or "android" in toolchain_systems
+    linux = "glibc" in fields or "linux" in toolchain_systems
+    os = fields.get("os", "linux" if linux and not android else None)
+    return read_target(fields["abi"], os, android_fields=android)
 
 
 def read_target(abi: object, os: object = None, *, android_fields: bool = False) -> Target:
@@ -66,8 +82,7 @@ def _abi_entry(text: str) -> dict[str, Any]:
         return entry
     refuse_apple("abi", text)
     if " " in bare and all(map(_known, bare.split())):
-        message = Message("Several ABIs make a bundle. Send abis to /api/v1/bundles, or give abi.")
-        raise Refused.because("abi", message)
+        raise Refused.because("abi", several_abis())
     names = ", ".join(dict.fromkeys(target.abi for target in TARGETS))
     message = Message("There is no ABI {abi}. Choose from: {names}.", abi=shown(text), names=names)
     raise Refused.because("abi", message)

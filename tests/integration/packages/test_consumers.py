@@ -8,7 +8,8 @@ import tarfile
 import pytest
 
 from crossfarm.audit.binaries import describe
-from crossfarm.packages.consumer import Interface, add_consumer_files
+from crossfarm.packages.consumer import add_consumer_files
+from crossfarm.packages.interface import Interface
 from crossfarm.packages.tarball import write_tarball
 from tests.support import tinynet
 from tests.support.compilers import PLAIN, android, linux, run, static_library
