@@ -67,14 +67,17 @@ class Guards:
         else:
             is_ours = bool(name) and not self._settings.is_personal
         if not is_ours and not is_loopback(name):
-            detail = f"This farm does not answer to {shown(host)}. Set CROSSFARM_PUBLIC_URL."
+            detail = Message(
+                "This farm does not answer to {host}. Set CROSSFARM_PUBLIC_URL.", host=shown(host)
+            )
             raise HTTPException(400, detail)
 
     def _check_not_proxied(self, request: Request) -> None:
         """A personal farm takes every caller for its operator, and a proxy lets anyone call."""
         is_open = self._settings.is_personal and not self._settings.private
         if is_open and any(name in request.headers for name in _PROXY_HEADERS):
-            raise HTTPException(400, "This farm is behind a proxy. Set CROSSFARM_PUBLIC_URL.")
+            detail = Message("This farm is behind a proxy. Set CROSSFARM_PUBLIC_URL.")
+            raise HTTPException(400, detail)
 
     def _check_origin(self, request: Request) -> None:
         """Browsers say where a post comes from. Other programs say nothing, and send no cookie."""
@@ -92,8 +95,9 @@ class Guards:
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
         stated = f"{limit // MIB} MiB" if limit > MAX_BODY_BYTES else f"{limit // 1024} KiB"
+        detail = Message("The request is larger than {size}, which is the limit.", size=stated)
         # FastAPI would turn any other error from a form's body into a 400.
-        raise HTTPException(413, f"The request is larger than {stated}, which is the limit.")
+        raise HTTPException(413, detail)
 
 
 def _limited(receive: asgi.Receive, limit: int) -> asgi.Receive:

@@ -49,6 +49,8 @@ def problem_of(error: Exception) -> Problem:
             status, detail = error.status, error.message
         case HTTPException(status_code=404):
             status, detail = 404, Message("There is nothing at this address.")
+        case HTTPException(detail=Message() as detail):
+            status = error.status_code
         case HTTPException():
             status, detail = error.status_code, Message(error.detail)
         case ClientDisconnect():

@@ -21,7 +21,9 @@ def cli_line(draft: Draft, base_url: str) -> str:
             words.append("--neon" if boolean_from(value) else "--no-neon")
         elif name == "rebuild":
             words += ["--rebuild"] if boolean_from(value) else []
-        elif name != "bundle":
+        elif name == "bundle":
+            words.append("--bundle")
+        else:
             words += ["--" + _SINGULAR_FLAGS.get(name, name).replace("_", "-"), value]
     return shlex.join(words)
 

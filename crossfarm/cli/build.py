@@ -46,6 +46,7 @@ def build(
     model: Annotated[Texts, _field("FILE", "Keep only what this model needs. Repeatable.")] = None,
     option: Annotated[Texts, _field("NAME=VALUE", "Set an option.", "-D", "--option")] = None,
     command: Annotated[Text, _field("TEXT", "A pasted command, or - to read one.")] = None,
+    bundle: Annotated[bool, typer.Option("--bundle", help="Bundle even a single ABI.")] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Build it anew.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would run.")] = False,
     wait: Annotated[bool, typer.Option(help="Follow the build, and download it.")] = True,
@@ -76,7 +77,7 @@ def build(
         "options": _options(option or ()) or None,
         "command": _pasted(command),
         "rebuild": rebuild or None,
-        **_abi_fields(abi or ()),
+        **_abi_fields(abi or (), bundle=bundle),
     }
     if wait and not dry_run:
         output.mkdir(parents=True, exist_ok=True)  # Better to fail now than after the build.
@@ -86,7 +87,7 @@ def build(
         if dry_run:
             _show_dry_run(client, fields, as_json=as_json)
             return
-        job = _submit(client, fields)
+        job = client.submit_bundle(**fields) if bundle else _submit(client, fields)
         _announce(job)
         if wait:
             deliver(client, job, output, symbols=symbols, as_json=as_json)
@@ -107,9 +108,9 @@ def _options(settings: Iterable[str]) -> dict[str, str]:
     return options
 
 
-def _abi_fields(typed: Iterable[str]) -> dict[str, Any]:
+def _abi_fields(typed: Iterable[str], *, bundle: bool) -> dict[str, Any]:
     abis = [abi.strip() for each in typed for abi in re.split("[,;、]", plain(each)) if abi.strip()]
-    return {"abis": abis} if len(abis) > 1 else {"abi": next(iter(abis), None)}
+    return {"abis": abis or None} if bundle or len(abis) > 1 else {"abi": next(iter(abis), None)}
 
 
 def _pasted(command: str | None) -> str | None:

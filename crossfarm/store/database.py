@@ -1,5 +1,6 @@
 """Transactions that behave alike on SQLite and PostgreSQL."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -60,8 +61,7 @@ class Database:
             with Session(self.engine, expire_on_commit=False) as session:
                 yield session
         except _OUTAGES as error:
-            reason = str(getattr(error, "orig", error)).partition("\n")[0]
-            message = Message("The database is unavailable: {reason}", reason=reason)
+            message = Message("The database is unavailable: {reason}", reason=_cause_of(error))
             raise Unavailable(message) from error
 
     @contextmanager
@@ -99,6 +99,12 @@ _POSTGRESQL_ARGUMENTS = {
     # A process frozen in mid-transaction must not hold its row locks against the sweeper.
     "options": "-c idle_in_transaction_session_timeout=10000",
 }
+
+
+def _cause_of(error: Exception) -> str:
+    """Anyone may come to read it, so it loses the server's address and the names in quotes."""
+    line = str(getattr(error, "orig", error)).partition("\n")[0]
+    return re.sub(r'"[^"]*"', '"…"', re.sub(r"^.*( failed|'): +", "", line))
 
 
 def _url_of(settings: Settings) -> URL:

@@ -70,6 +70,11 @@ def test_repeated_abis_make_one_bundle(run, tmp_path):
     pasted = f"crossfarm build {' '.join(TINYNET)} --abi armhf --abi aarch64 --net mlp"
     assert run("build", "--command", pasted, "--no-wait").stdout == f"{bundle['id']}\n"
 
+    single = json.loads(
+        run("build", *TINYNET, "--abi=armhf", "--net=mlp", "--bundle", "--json").stdout
+    )
+    assert [build["id"] for build in single["builds"]] == [bundle["builds"][1]["id"]]
+
 
 def test_a_failure_is_explained_and_its_diagnostics_are_saved(farm, run, tmp_path):
     farm.add_recipe("broken", files={"CMakeLists.txt": BROKEN})

@@ -10,8 +10,8 @@ FIELD_FLAGS = "recipe ref os api-level toolchain compiler stl build-type arm-mod
 LIST_FLAGS = {"abi": "abi", "net": "nets", "operator": "operators", "model": "model"}
 SWITCHES = {"neon": "ON", "no-neon": "OFF"}
 OPTION_FLAGS = ("D", "option")
-CLIENT_FLAGS = ("output", "o", "url", "token")
-CLIENT_SWITCHES = ("json", "dry-run", "rebuild", "wait", "no-wait")
+CLIENT_FLAGS = ("output", "o", "url", "retry-for", "token")
+CLIENT_SWITCHES = ("json", "dry-run", "rebuild", "symbols", "wait", "no-wait")
 
 _FLAG = re.compile(r"-(D)(.+)|-+([\w-]+)(?:=(.*))?")
 _MODEL_ID = re.compile(r"[0-9a-f]{64}")
@@ -19,13 +19,15 @@ _MODEL_ID = re.compile(r"[0-9a-f]{64}")
 
 def read_own(arguments: Words, reading: Reading) -> None:
     lists: dict[str, list[str]] = {}
-    words = list(reversed(arguments))
+    words, is_bundle = list(reversed(arguments)), False
     while words:
         word = words.pop()
         found = _FLAG.fullmatch(word)
         flag = (found[1] or found[3]).replace("_", "-") if found else ""
         if flag in SWITCHES:
             reading.state("neon", SWITCHES[flag], f"--{flag}")
+        elif flag == "bundle":
+            is_bundle = True
         elif flag in CLIENT_SWITCHES:
             reading.dropped.append(f"--{flag}")
         elif found and flag in (*FIELD_FLAGS, *LIST_FLAGS, *OPTION_FLAGS, *CLIENT_FLAGS):
@@ -39,7 +41,7 @@ def read_own(arguments: Words, reading: Reading) -> None:
             known = [f"--{name}" for name in (*FIELD_FLAGS, *LIST_FLAGS, *SWITCHES)]
             reading.refuse_word(word.partition("=")[0], known)
     for flag, values in lists.items():
-        _read_list(flag, list(dict.fromkeys(values)), reading)
+        _read_list(flag, list(dict.fromkeys(values)), reading, is_bundle=is_bundle)
 
 
 def _read_flag(flag: str, value: str, reading: Reading) -> None:
@@ -53,10 +55,10 @@ def _read_flag(flag: str, value: str, reading: Reading) -> None:
         reading.state(flag.replace("-", "_"), value, f"--{flag}")
 
 
-def _read_list(flag: str, values: list[str], reading: Reading) -> None:
+def _read_list(flag: str, values: list[str], reading: Reading, *, is_bundle: bool) -> None:
     if flag == "model" and not all(map(_MODEL_ID.fullmatch, values)):
         reading.need_model("--model")
-    elif flag == "abi" and len(values) > 1:
+    elif flag == "abi" and (is_bundle or len(values) > 1):
         reading.state("abis", ",".join(values), "--abi")
     else:
         reading.state(LIST_FLAGS[flag], ",".join(values), f"--{flag}")

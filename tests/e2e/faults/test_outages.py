@@ -59,6 +59,7 @@ def test_postgresql_down_for_longer_than_a_lease_costs_no_attempt(cluster):
         assert parts_down(farm) == {"database"}
         refused = farm.http.post("/api/v1/builds", json=request)
         assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
+        assert "127.0.0.1" not in farm.http.get("/api/v1/builds").json()["detail"]
         release(ending)
         time.sleep(LEASE + 1)
 

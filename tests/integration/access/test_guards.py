@@ -70,3 +70,10 @@ def test_a_post_from_another_site_is_refused(http, headers):
 def test_a_post_from_the_farms_own_page_is_accepted(http):
     headers = {"Origin": str(http.base_url), "Sec-Fetch-Site": "same-origin"}
     assert http.post(BUILDS, json=new_request(), headers=headers).status_code == 202
+
+
+def test_a_guards_refusal_is_shown_in_the_visitors_language(http):
+    browser = {"Accept": "text/html", "Accept-Language": "zh-CN"}
+    page = http.get("/", headers=browser | {"Host": "other.example"})
+    assert page.status_code == 400
+    assert "不响应主机名 other.example" in page.text

@@ -184,6 +184,11 @@ def test_several_abis_make_a_bundle():
     assert [part.spec.abi for part in parts] == ["arm64-v8a", "armeabi-v7a"]
 
 
+def test_one_abi_makes_a_bundle_if_the_line_says_so():
+    line = "crossfarm build --abi armv8 --bundle --symbols --retry-for 5"
+    assert "make a bundle" in refused(command=line)["abis"]
+
+
 def test_notes_name_what_was_read_and_dropped_but_no_secret():
     command = (
         "export TOKEN=hunter2\ngit clone https://li:hunter2@example.com/x.git\n"
