@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 import shutil
 import ssl
 import subprocess
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from tests.support.examples import example_lines
 from tests.support.farm import Farm, containers_of, engine, eventually
 from tests.support.machine import PROJECT, program
 from tests.support.server_image import import_server_image
@@ -110,6 +112,12 @@ def test_an_operators_recipe_is_read_from_the_home(composed):
     composed.add_recipe("hello", f'name = "hello"\n[source]\npath = "hello"\n{steps}')
 
     assert composed.download(composed.build(recipe="hello", os="linux", abi="aarch64"), "library")
+
+
+def test_the_manuals_backup_holds_the_builds(composed):
+    build = composed.build(recipe="tinynet", os="linux", abi="aarch64")
+    (line,) = example_lines("scripts/compose exec -T postgres")
+    assert build["fingerprint"] in composed.compose(*shlex.split(line.partition(">")[0])[1:])
 
 
 def test_a_stranger_cannot_submit(composed):

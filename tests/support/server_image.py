@@ -16,7 +16,9 @@ def import_server_image(name):
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     postgres = found[-1].parents[1] if found else missing("PostgreSQL is not installed")
     files = {f"/bin/{each}": program(each) for each in _PROGRAMS}
-    own = [postgres / "bin" / each for each in ("initdb", "postgres", "psql", "pg_isready")]
+    own = [
+        postgres / "bin" / each for each in ("initdb", "postgres", "psql", "pg_isready", "pg_dump")
+    ]
     own += [postgres / "lib" / each for each in ("plpgsql.so", "dict_snowball.so")]
     linked = subprocess.run(["ldd", *files.values(), *own], capture_output=True, text=True).stdout
     own += [*re.findall(r"(/\S+) \(0x", linked), f"/usr/share/postgresql/{postgres.name}"]
