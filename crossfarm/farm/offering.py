@@ -1,5 +1,6 @@
 """The recipes and toolchains on offer. Changes are picked up without a restart."""
 
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ class Offering:
     def __init__(self, home: Path, registry: Registry, workers: Workers) -> None:
         self._folder, self._registry, self._workers = home / "recipes", registry, workers
         self._loaded: tuple[_Stamps, Shelf] = ({}, Shelf())
+        self._loading = threading.Lock()
 
     def catalog(self) -> Catalog:
         return Catalog(self.shelf(), self.toolchains(), self._registry.find_model)
@@ -28,9 +30,10 @@ class Offering:
             with suppress(FileNotFoundError):
                 status = file.stat()
                 stamps[file] = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-        if stamps != self._loaded[0]:
-            self._loaded = (stamps, load_shelf(stamps))
-        return self._loaded[1]
+        with self._loading:
+            if stamps != self._loaded[0]:
+                self._loaded = (stamps, load_shelf(stamps))
+            return self._loaded[1]
 
     def likeliest_target(self) -> dict[str, str]:
         """The `os` and `abi` to try a project on when nobody has said."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crossfarm.digests import digest_of_file
 from crossfarm.errors import FieldError, Refused
+from crossfarm.farm.single_flight import SingleFlight
 from crossfarm.messages import Message
 from crossfarm.plans.job import GitSource, Job, TreeSource
 from crossfarm.plans.plan import Plan
@@ -29,6 +30,8 @@ class Pinning:
     def __init__(self, settings: Settings, registry: Registry, blobs: Blobs) -> None:
         self._settings, self._registry, self._blobs = settings, registry, blobs
         self._snapshots: dict[Path, tuple[str, str]] = {}
+        # A CI matrix asks for one source many times in one moment.
+        self._flights = SingleFlight[str]()
 
     def plan(self, resolution: Resolution) -> Plan:
         """Touches no network. Refuses a build whose inputs the operator has not supplied."""
@@ -71,23 +74,31 @@ class Pinning:
         return [inputs / each.folder for each in plan.inputs]
 
     def _commit(self, url: str, ref: str) -> GitSource:
-        commit = self._registry.commit_of(url, ref)
-        if commit is None:
-            found = resolve_ref(url, ref, self._settings.mirrors)
-            commit, memory = found.commit, BRANCH_MEMORY_SECONDS if found.moves else None
-            self._registry.remember_commit(url, ref, commit, memory)
+        commit = self._registry.commit_of(url, ref) or self._flights.share(
+            (url, ref), lambda: self._look_up(url, ref)
+        )
         return GitSource(git=url, ref=ref, commit=commit)
 
+    def _look_up(self, url: str, ref: str) -> str:
+        found = resolve_ref(url, ref, self._settings.mirrors)
+        memory = BRANCH_MEMORY_SECONDS if found.moves else None
+        self._registry.remember_commit(url, ref, found.commit, memory)
+        return found.commit
+
     def _tree(self, folder: Path) -> TreeSource:
-        current = f"{signature(folder)} {time.time() // SNAPSHOT_RENEWAL_SECONDS}"
+        state = f"{signature(folder)} {time.time() // SNAPSHOT_RENEWAL_SECONDS}"
+        sha256 = self._flights.share((folder, state), lambda: self._snapshot(folder, state))
+        return TreeSource(tree=sha256)
+
+    def _snapshot(self, folder: Path, state: str) -> str:
         known, sha256 = self._snapshots.get(folder, ("", ""))
-        if known != current or not self._blobs.exists(keys.snapshot(sha256)):
+        if known != state or not self._blobs.exists(keys.snapshot(sha256)):
             with tempfile.TemporaryDirectory(dir=self._settings.home / "tmp") as scratch:
                 write_snapshot(folder, archive := Path(scratch) / "snapshot.tar")
                 sha256 = digest_of_file(archive)
                 self._blobs.put(keys.snapshot(sha256), archive)
-            self._snapshots[folder] = (current, sha256)
-        return TreeSource(tree=sha256)
+            self._snapshots[folder] = (state, sha256)
+        return sha256
 
 
 def _missing_input(resolution: Resolution, declared: Input, folder: Path) -> FieldError:

@@ -1,5 +1,6 @@
 """The recipes' standing matrices, and what has been built of them."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -70,6 +71,7 @@ class Prebuilts:
     def __init__(self, offering: Offering, builds: Builds) -> None:
         self._offering, self._builds = offering, builds
         self._known: tuple[Catalog | None, dict[str, Variant]] = (None, {})
+        self._resolving = threading.Lock()
 
     def all(self, recipe: object = None) -> list[Prebuilt]:
         catalog = self._offering.catalog()
@@ -95,10 +97,14 @@ class Prebuilts:
 
     def _variants(self, catalog: Catalog) -> dict[str, Variant]:
         """By their specs' digests."""
-        last, variants = self._known
-        if not (last and last.shelf is catalog.shelf and last.toolchains == catalog.toolchains):
-            recipes = catalog.shelf.recipes.values()
-            named = {each.name: each for recipe in recipes for each in variants_of(recipe, catalog)}
-            variants = {spec_digest(each.resolution.spec): each for each in named.values()}
-            self._known = (catalog, variants)
-        return variants
+        with self._resolving:
+            last, variants = self._known
+            if not (last and last.shelf is catalog.shelf and last.toolchains == catalog.toolchains):
+                self._known = (catalog, variants := _variants_in(catalog))
+            return variants
+
+
+def _variants_in(catalog: Catalog) -> dict[str, Variant]:
+    recipes = catalog.shelf.recipes.values()
+    named = {each.name: each for recipe in recipes for each in variants_of(recipe, catalog)}
+    return {spec_digest(each.resolution.spec): each for each in named.values()}

@@ -20,6 +20,7 @@ def assert_a_crowd_makes_one_build(services, request):
 
         with ThreadPoolExecutor(CROWD) as pool:
             answers = list(pool.map(ask, range(CROWD)))
+    assert [answer.text for answer in answers if not answer.is_success] == []
     assert sorted(answer.status_code for answer in answers) == [200] * (CROWD - 1) + [202]
     (build,) = services[0].get("/builds", recipe=request["recipe"])["items"]
     assert {answer.json()["id"] for answer in answers} == {build["id"]}
