@@ -1,6 +1,5 @@
 """Debian's googletest for aarch64: as a farm's recipe, and built by hand."""
 
-import os
 import subprocess
 import tempfile
 from functools import cache
@@ -18,6 +17,8 @@ from tests.support.machine import missing, program
 ROUNDS = 3
 
 _SOURCE = Path("/usr/src/googletest")
+# As in the container. A version manager's shims would slow CMake's search for Python.
+_ENV = {"PATH": "/usr/bin:/bin"}
 _RECIPE = """\
 name = "{name}"
 source = {{ git = "{git}", ref = "v1" }}
@@ -54,7 +55,7 @@ def _build(generator, tool):
     program("aarch64-linux-gnu-g++")
     configure = ["cmake", "-S", _SOURCE, "-G", generator, *_defines()]
     with tempfile.TemporaryDirectory(prefix="crossfarm-") as folder:
-        options = {"cwd": folder, "env": {"PATH": os.environ["PATH"]}, "capture_output": True}
+        options = {"cwd": folder, "env": _ENV, "capture_output": True}
         return sum(
             seconds_of(subprocess.run, command, check=True, **options)
             for command in (configure, [program(tool)])
