@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from typing import Annotated
@@ -17,6 +17,9 @@ from crossfarm.store.logs import PAGE_BYTES
 from crossfarm.store.records import Build
 
 _POLL_SECONDS = 0.05
+# Polling takes processor time from the compilers, so it slows while every build is silent.
+_QUIET_POLL_SECONDS = 0.2
+_QUIET_AFTER_SECONDS = 0.5
 # Each follower costs a write for each change, so a crowd gets fewer and larger ones.
 _SECONDS_PER_WATCHER = 0.0015
 _SLOWEST_POLL_SECONDS = 1
@@ -37,6 +40,7 @@ class _Watch:
     latest: Sighting
     pulse: object = None
     seen_at: float = 0
+    pulsed_at: float = 0
     watchers: int = 0
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -87,8 +91,7 @@ class Watcher:
             except Unavailable as error:
                 log.warning("%s", error.message)
                 await asyncio.sleep(_SLOWEST_POLL_SECONDS)
-            crowd = sum(watch.watchers for watch in watches.values()) * _SECONDS_PER_WATCHER
-            await asyncio.sleep(min(_POLL_SECONDS + crowd, _SLOWEST_POLL_SECONDS))
+            await asyncio.sleep(_pause_for(watches.values()))
 
     def _look(self, watches: dict[str, _Watch]) -> dict[str, Sighting]:
         farm, now = self._farm, time.monotonic()
@@ -106,9 +109,17 @@ class Watcher:
             start = max(watch.latest.build.log_size, build.log_size - PAGE_BYTES)
             with suppress(Unavailable):
                 tail = b"".join(farm.logs.read(build, start))
-            watch.pulse, watch.seen_at = pulses[build.id], now
+            if watch.pulse != pulses[build.id]:
+                watch.pulse, watch.pulsed_at = pulses[build.id], now
+            watch.seen_at = now
             sightings[build.id] = Sighting(build, tail)
         return sightings
+
+
+def _pause_for(watches: Collection[_Watch]) -> float:
+    is_quiet = time.monotonic() - max(watch.pulsed_at for watch in watches) > _QUIET_AFTER_SECONDS
+    busy = _POLL_SECONDS + sum(watch.watchers for watch in watches) * _SECONDS_PER_WATCHER
+    return min(max(busy, _QUIET_POLL_SECONDS if is_quiet else 0), _SLOWEST_POLL_SECONDS)
 
 
 async def _watcher(request: Request) -> Watcher:

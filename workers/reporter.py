@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from crossfarm.farm.farm import Farm
@@ -17,6 +17,7 @@ _PUBLISH_SECONDS = 0.05
 # Each round sends the log's last page again, and S3 charges by the request.
 _REMOTE_PUBLISH_SECONDS = 0.5
 _REPORT_SECONDS = 0.08
+_LISTEN_SECONDS = 0.2
 _RENEWALS_PER_LEASE = 4
 
 
@@ -52,10 +53,11 @@ class Reporter:
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """Two threads, so that a slow store cannot cost the lease."""
+        """Threads of their own, so that a slow store cannot cost the lease."""
         pause = _REMOTE_PUBLISH_SECONDS if self._farm.blobs.is_remote else _PUBLISH_SECONDS
         with (
             repeating(self._beat, _REPORT_SECONDS, join=True),
+            repeating(self._listen, _LISTEN_SECONDS),
             repeating(self._publish, pause),
         ):
             yield
@@ -84,9 +86,12 @@ class Reporter:
         self._note_progress()
         last, last_at = self._reported
         is_due = time.monotonic() - last_at > self._farm.settings.lease / _RENEWALS_PER_LEASE
-        try:
-            if is_due or self._report() != last:
+        if is_due or self._report() != last:
+            with suppress(LeaseLost):  # `_listen` learns of it too.
                 self.send_report()
+
+    def _listen(self) -> None:
+        try:
             if self._farm.claims.is_cancelled(self._claim):
                 self._stop = Cancelled
         except LeaseLost:

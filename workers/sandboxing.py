@@ -39,6 +39,8 @@ def _environment(bench: Bench, source_time: int) -> dict[str, str]:
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "SOURCE_DATE_EPOCH": str(source_time),
+        # Huge pages for malloc, where the kernel offers them, make a compiler a few percent faster.
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
         "CCACHE_MAXSIZE": f"{bench.farm.settings.cache_budget // 1024}Ki",
         "CCACHE_STATSLOG": str(WORK / STATISTICS),
         "CCACHE_TEMPDIR": str(WORK / "tmp"),

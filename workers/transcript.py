@@ -61,11 +61,12 @@ class Transcript:
 
     def publish_some(self) -> bool:
         """Whether there was anything to store."""
-        with self._publishing, self.path.open("rb") as file:
+        with self._publishing:
             end = min(self.size, self.published + _BYTES_PER_ROUND)
             if end == self.published:
                 return False
-            self._logs.publish(self._build, file, self.published, end)
+            with self.path.open("rb") as file:
+                self._logs.publish(self._build, file, self.published, end)
             self.published = end
             return True
 
