@@ -9,8 +9,7 @@ from workers.stages import audit, compiling, configure, package, source, store, 
 
 def build(bench: Bench, capacity: Capacity) -> Ending:
     image = toolchain.prepare(bench)
-    source_time = source.fetch(bench)
-    with open_shell(bench, image, source_time) as shell:
+    with open_shell(bench, image, source.fetch) as shell:
         configure.run(bench, shell)
         compiling.run(bench, shell, capacity)
         configure.refuse_dropped_flags(bench)

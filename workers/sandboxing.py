@@ -1,7 +1,8 @@
 """Opens a build's sandbox, with the environment that every command gets."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 from crossfarm.plans.plan import WORK
 from crossfarm.specs.spec import Spec
@@ -16,19 +17,23 @@ def cache_name(spec: Spec) -> str:
 
 
 @contextmanager
-def open_shell(bench: Bench, image: str | None, source_time: int) -> Iterator[Shell]:
-    settings, job = bench.farm.settings, bench.job
+def open_shell(bench: Bench, image: str | None, fetch: Callable[[Bench], int]) -> Iterator[Shell]:
+    """The sandbox starts while `fetch` fills the workspace. That gives the source's time."""
+    settings, job, workspace = bench.farm.settings, bench.job, bench.workspace
     cache = settings.home / "cache/compiler" / cache_name(job.spec)
     cache.mkdir(parents=True, exist_ok=True)
     cache.touch()  # Housekeeping evicts the caches that have lain unused longest.
-    with (
-        shared_cache(bench) as sharing,
-        bench.runner.open(bench.claim, image, bench.workspace, cache) as sandbox,
-    ):
+    with shared_cache(bench) as sharing, ExitStack() as opened:
+        with ThreadPoolExecutor(1) as meanwhile:
+            opening = bench.runner.open(bench.claim, image, workspace, cache)
+            starting = meanwhile.submit(opened.enter_context, opening)
+            source_time = fetch(bench)
+        sandbox = starting.result()
+        bench.runner.hand_over(workspace.root)
         env = _environment(bench, source_time)
         if sharing and can_share(bench, sandbox):
             env |= sharing
-        yield Shell(sandbox, env, bench.workspace, bench.reporter, settings)
+        yield Shell(sandbox, env, workspace, bench.reporter, settings)
 
 
 def _environment(bench: Bench, source_time: int) -> dict[str, str]:

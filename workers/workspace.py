@@ -36,6 +36,9 @@ class Workspace:
             if tool.is_file():
                 (self.tools / tool.name).write_bytes(tool.read_bytes())
                 (self.tools / tool.name).chmod(0o755)
+        # The agent starts before the workspace is handed over, whatever the worker's umask.
+        self.root.chmod(0o755)
+        self.tools.chmod(0o755)
 
     def as_seen(self, path: Path) -> str:
         """The name under which plans and containers know a path."""

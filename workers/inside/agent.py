@@ -129,9 +129,10 @@ def _run(argv: list[str], cwd: str, env: dict[str, str]) -> int:
 def main(deadline: int) -> None:
     # The worker keeps the time limit. This is for a worker that is frozen.
     signal.signal(signal.SIGALRM, lambda *_: sys.exit(1))
-    signal.alarm(deadline)
     os.umask(0o022)
-    for line in sys.stdin:
+    for number, line in enumerate(sys.stdin):
+        if number == 0:  # Until now the source was being fetched, which has limits of its own.
+            signal.alarm(deadline)
         status = _run(**json.loads(line))
         outcome = {"status": status} | {limit: _has_hit(limit) for limit in _COUNTERS}
         _send(OUTCOME, json.dumps(outcome).encode())

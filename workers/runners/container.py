@@ -83,7 +83,6 @@ class DockerRunner:
     def open(
         self, claim: Claim, image: str | None, workspace: Workspace, cache: Path
     ) -> Iterator[Sandbox]:
-        self.hand_over(workspace.root)
         if cache.stat().st_uid != self._user[0]:
             self.hand_over(cache)
         with engine_errors():
