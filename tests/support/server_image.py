@@ -8,14 +8,14 @@ from pathlib import Path
 
 from tests.support.machine import FIXTURES, missing, program
 
-_PROGRAMS = "sh chown env grep rm setpriv sleep touch wget redis-cli redis-server weed".split()
+_PROGRAMS = "sh chown env grep mkdir rm setpriv sleep touch wget redis-cli redis-server weed"
 _USERS = b"root:x:0:0::/:\npostgres:x:70:70::/:\nredis:x:71:71::/:\n"
 
 
 def import_server_image(name):
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     postgres = found[-1].parents[1] if found else missing("PostgreSQL is not installed")
-    files = {f"/bin/{each}": program(each) for each in _PROGRAMS}
+    files = {f"/bin/{each}": program(each) for each in _PROGRAMS.split()}
     own = [
         postgres / "bin" / each for each in ("initdb", "postgres", "psql", "pg_isready", "pg_dump")
     ]
