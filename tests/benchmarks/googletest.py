@@ -14,7 +14,7 @@ from tests.benchmarks.figures import seconds_of
 from tests.support.git import Repository
 from tests.support.machine import missing, program
 
-ROUNDS = 3
+ROUNDS = 5
 
 _SOURCE = Path("/usr/src/googletest")
 # As in the container. A version manager's shims would slow CMake's search for Python.
