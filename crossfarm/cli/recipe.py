@@ -74,14 +74,14 @@ def _new_file(folder: Path, name: str, *, force: bool) -> Path:
 
 @app.command()
 def check(
-    name: str,
+    name: Annotated[str, typer.Argument(help="The recipe's name, or its file.")],
     build: Annotated[bool, typer.Option("--build", help="Build its matrix too.")] = False,
 ) -> None:
     """Validates a recipe. With --build it needs no running farm, but uses one that runs."""
     from crossfarm.farm.proving import trials_of
 
     with local_farm() as farm:
-        recipe = farm.offering.catalog().recipe(Path(name).name.removesuffix(".toml"))
+        recipe = farm.offering.catalog().recipe(_name_in(name, farm.settings.home / "recipes"))
         if recipe.source.path and not Path(recipe.source.path).is_dir():
             message = Message("source.path: there is no folder {path}.", path=recipe.source.path)
             raise Refused.because("source.path", message)
@@ -95,6 +95,24 @@ def check(
     if results - {"left out"} not in ({"valid"}, {"succeeded"}):
         raise typer.Exit(Status.FAILED)
     show(f"{recipe.name} is valid.")
+
+
+def _name_in(argument: str, folder: Path) -> str:
+    """A file that the farm does not read must not pass for the recipe whose name it shares."""
+    from crossfarm.recipes.loading import SHIPPED, load_recipe, recipe_files
+
+    file = Path(argument)
+    if file.suffix.lower() != ".toml" or not file.is_file():
+        return argument.removesuffix(".toml")
+    name = load_recipe(file).name
+    if not any(map(file.samefile, (*recipe_files(folder), *recipe_files(SHIPPED)))):
+        message = Message(
+            "The farm does not read {file}. Copy it to {folder}, and check it there.",
+            file=shown(argument),
+            folder=str(folder),
+        )
+        raise Refused.because("name", message)
+    return name
 
 
 def _dry(trial: "Trial") -> Row:

@@ -105,6 +105,19 @@ def test_recipe_check_names_the_file_and_key_of_a_mistake(farm):
     assert "tinynet is valid" in farm.command("recipe", "check", "tinynet").stdout
 
 
+def test_recipe_check_takes_a_file_for_itself_and_not_for_its_namesake(farm, tmp_path):
+    def check(file):
+        return farm.command("recipe", "check", file, check=False)
+
+    (draft := tmp_path / "tinynet.toml").write_text('name = "tinynet"\n[source]\npth = "."\n')
+    assert "tinynet.toml, source.pth" in check(draft).stderr
+    draft.write_text('name = "tinynet"\n[source]\npath = "."\n')
+    assert f"Copy it to {farm.home / 'recipes'}" in check(draft).stderr
+    assert check(tmp_path / "absent/tinynet.toml").returncode == 2
+    farm.add_recipe("renamed", 'name = "inner"\n[source]\npath = "."\n')
+    assert "inner is valid" in check(farm.home / "recipes/renamed.toml").stdout
+
+
 def test_a_failed_configure_serves_cmakes_own_logs_and_answers_nobody(farm):
     probe = "include(CheckIncludeFile)\ncheck_include_file(absent.h HAVE_IT)\n"
     stop = 'if(NOT HAVE_IT)\nmessage(FATAL_ERROR "absent.h is required")\nendif()\n'
