@@ -140,6 +140,11 @@ def test_every_preset_fits_the_example(idle_site):
         assert "You will get" in Page(idle_site.get(path)).text
 
 
+def test_an_aar_of_one_abi_has_its_command_line_too(idle_site):
+    page = form(idle_site, recipe="tinynet", abi="arm64-v8a", bundle="ON")
+    assert re.search("crossfarm build --url .*--bundle", page.text)
+
+
 def test_a_paste_fills_the_form_and_says_what_was_dropped(idle_site):
     command = (
         "cmake .. -DANDROID_ABI=armeabi-v7a -DNET=yolo -DUSE_OPENMP=OFF -DCMAKE_INSTALL_PREFIX=/x"
